@@ -1,4 +1,4 @@
-//! Input past each limit of `docs/limits.md`, given to the binary under a cap on its memory.
+//! Input past the limits of `docs/limits.md`, given to the binary under a cap on its memory.
 
 use std::{
     fs::{self, File},
@@ -56,21 +56,35 @@ fn idle_clients(server: SocketAddr, count: usize) -> Vec<TcpStream> {
 fn a_yaml_file_past_a_limit_is_refused() {
     let doubling = (1..40).map(|n| format!("  a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).join("");
     let aliases = |of: &str, count| format!("spec: [&a {of}{}]", ", *a".repeat(count));
+    // Of all nodes, a map with one key takes the most memory.
+    let maps = format!("{}b{}", "{a: ".repeat(55), "}".repeat(55));
+    let anchors = (0..=50_000).map(|n| format!("&a{n} x")).join(",");
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("secret.yaml");
-    let read = || Run::of(capped(&format!("{READ_PROVIDER_FILE} {}", file.display())));
+    let run = |command| Run::of(capped(&format!("{command} {}", file.display())));
+    let read = || run(READ_PROVIDER_FILE);
     for (yaml, problem) in [
         (format!("spec: {}", "[".repeat(100_000)), "secret.yaml:1"),
         (format!("spec: {}{}", "[".repeat(65), "]".repeat(65)), "too complex"),
-        (format!("spec:\n  a0: &a0 x\n{doubling}"), "too complex"),
+        (format!("spec:\n  a0: &a0 x\n{doubling}"), "200000 nodes"),
         (aliases("x", 50_001), "too complex"),
-        (aliases(&"x".repeat(100_000), 10_000), "too complex"),
+        (aliases(&"x".repeat(100_000), 10_000), "its text is past the limit of 64 MiB"),
+        (aliases(&maps, 10_000), "200000 nodes"),
+        (format!("spec:\n{}", format!("- {maps}\n").repeat(40_000)), "200000 nodes"),
+        (format!("--- {{{}}}\n", aliases(&maps, 1000)).repeat(40), "4000000 nodes"),
+        ("--- {}\n".repeat(2_000_000), "100000 objects"),
+        (format!("items:\n{}", "- {}\n".repeat(2_000_000)), "100000 objects"),
+        (format!("[{anchors}]"), "50000 anchors"),
     ] {
         fs::write(&file, yaml).unwrap();
         read().exits(1).says(problem);
+        run("fleet check").exits(3).says(problem);
     }
     File::create(&file).unwrap().set_len(1 << 30).unwrap();
     read().exits(1).says("past the limit of 64 MiB");
+
+    fs::write(&file, format!("clusters: [{}]", ["{}"; 1001].join(","))).unwrap();
+    run("fleet check").exits(3).says("past the limit of 1000 entries");
 }
 
 #[test]
@@ -84,6 +98,7 @@ fn a_record_past_a_limit_is_refused_and_the_others_are_published() {
         (one("text", "text", &format!("TXT {}", "x".repeat(4001))), "past the limit of 4000"),
         (one("targets", "targets", &format!("A {}", addresses(1001))), "give 1 to 1000"),
         (one("values", "values", &format!("A {}", addresses(101))), "101 values"),
+        (one("id", "id", &format!("A 192.0.2.1 setIdentifier={}", "x".repeat(129))), "128 bytes"),
         (record("endpoints", &endpoints), "past the limit of 1000"),
     ];
     let records = cases.iter().map(|(yaml, _)| yaml).join("") + &one("app", "app", "A 192.0.2.1");

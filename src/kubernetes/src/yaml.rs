@@ -1,21 +1,23 @@
 //! Reads files of YAML documents within fixed limits, and says where a fault is.
 
+mod size;
+
 use std::{
     fmt,
     fs::File,
-    io::BufReader,
+    io::Read,
     path::{Path, PathBuf},
 };
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 
-const MAX_FILE_BYTES: usize = 64 << 20;
+use self::size::{Excess, MAX_BYTES, MAX_NODES, first_excess};
+
 const MAX_DEPTH: usize = 64;
-/// This and the limits below hold for each document, and a `List` is one document.
-const MAX_NODES: usize = 4_000_000;
+/// In one document.
 const MAX_ALIASES: usize = 50_000;
-const MAX_ALIASED_NODES: usize = 1_000_000;
 
 /// A fault in a file. It quotes no line, since the file may hold credentials.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -53,15 +55,13 @@ impl<T> From<Spanned<T>> for Document<T> {
     }
 }
 
-/// The documents of a file, without the empty ones. The text is streamed, so memory follows `T`.
+/// The documents of a file, without the empty ones.
 pub fn read_documents<T: DeserializeOwned>(path: &Path) -> Result<Vec<Document<T>>, FileError> {
-    let file = File::open(path).map_err(|error| FileError::new(path, None, error))?;
-    let metadata = file.metadata().map_err(|error| FileError::new(path, None, error))?;
-    if metadata.len() > MAX_FILE_BYTES as u64 {
-        let problem = format!("it is past the limit of {} MiB; split it", MAX_FILE_BYTES >> 20);
-        return Err(FileError::new(path, None, problem));
+    let text = read_text(path)?;
+    if let Some((line, excess)) = first_excess(&text) {
+        return Err(FileError::new(path, Some(line), excess));
     }
-    serde_saphyr::read_with_options::<_, Spanned<T>>(&mut BufReader::new(file), options())
+    serde_saphyr::read_with_options::<_, Spanned<T>>(&mut text.as_bytes(), options())
         .map(|document| document.map(Document::from))
         .collect::<Result<_, _>>()
         .map_err(|error| {
@@ -76,20 +76,30 @@ pub fn read_documents<T: DeserializeOwned>(path: &Path) -> Result<Vec<Document<T
         })
 }
 
+fn read_text(path: &Path) -> Result<String, FileError> {
+    let file = File::open(path).map_err(|error| FileError::new(path, None, error))?;
+    let decoded = DecodeReaderBytesBuilder::new().bom_override(true).build(file);
+    let mut text = String::new();
+    let mut limited = decoded.take(MAX_BYTES as u64 + 1);
+    match limited.read_to_string(&mut text) {
+        _ if limited.limit() == 0 => Err(FileError::new(path, None, Excess::Bytes)),
+        Err(error) => Err(FileError::new(path, None, error)),
+        Ok(_) => Ok(text),
+    }
+}
+
 fn options() -> serde_saphyr::Options {
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
-            max_reader_input_bytes: Some(MAX_FILE_BYTES),
             max_depth: MAX_DEPTH,
             max_nodes: MAX_NODES,
             max_events: 2 * MAX_NODES,
             max_aliases: MAX_ALIASES,
             max_merge_keys: MAX_ALIASES,
-            // A document has its own limits, and the file's size bounds their number.
             max_documents: usize::MAX,
             enforce_alias_anchor_ratio: false,
         },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 2 * MAX_NODES },
         // `NO` is Norway's geo-code, and `007` a fine set identifier.
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,

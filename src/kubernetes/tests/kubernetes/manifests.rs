@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use zoneflip_kubernetes::{Channels, Manifests, read_provider_file};
-use zoneflip_model::{Endpoint, Inventory, Location, OwnerId, Policy, RecordRef, RecordType};
+use zoneflip_model::{Endpoint, Inventory, Location, Policy, RecordRef, RecordType};
 
 const SECRET: &str = "\
 apiVersion: v1
@@ -59,7 +59,7 @@ fn endpoints(endpoints: Value) -> Result<Vec<Endpoint>, String> {
 fn a_record_gets_its_owner_group_and_default_secret() {
     let inventory = load(&format!("{SECRET}---\n{RECORD}")).unwrap();
     let app = &inventory.records[&RecordRef::local("default", "app")];
-    assert_eq!(app.owner, OwnerId::for_manifest("east-1", "default/app"));
+    assert_eq!(app.owner.as_str(), "9qwam277-1kqcyh897kpi");
     assert_eq!(app.group.as_ref().unwrap().as_str(), "east");
     assert_eq!((app.priority, app.zone_id.as_deref()), (7, Some("Z1")));
     assert_eq!(format!("{:?}", app.endpoints[0].targets), r#"["192.0.2.2", "192.0.2.1"]"#);
@@ -184,14 +184,26 @@ fn routing_and_aliases_are_read_in_terms_of_no_provider() {
 }
 
 #[test]
+fn utf_16_is_read_and_latin_1_is_refused_by_name() {
+    let text = format!("# café\n{SECRET}---\n{RECORD}");
+    let (dir, source) = folder("");
+    let utf_16 = "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
+    fs::write(dir.path().join("all.yaml"), Vec::from_iter(utf_16)).unwrap();
+    assert_eq!(source.load().unwrap().records.len(), 1);
+
+    fs::write(dir.path().join("all.yaml"), Vec::from_iter(text.chars().map(|c| c as u8))).unwrap();
+    assert!(source.load().unwrap_err().to_string().contains("UTF-8"));
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     let doubling: String =
         (1..40).map(|n| format!("  a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     let bomb = format!("status:\n  a0: &a0 x\n{doubling}");
     let deep = format!("spec: {}{}", "[".repeat(100), "]".repeat(100));
-    for text in [bomb, deep] {
+    for (text, problem) in [(bomb, "past the limit of 200000 nodes"), (deep, "too complex")] {
         let fault = load(&text).unwrap_err();
-        assert!(fault.contains("too complex"), "{fault}");
+        assert!(fault.contains(problem), "{fault}");
     }
     let (dir, source) = folder("");
     fs::File::create(dir.path().join("all.yaml")).unwrap().set_len(65 << 20).unwrap();
