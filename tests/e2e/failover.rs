@@ -131,7 +131,7 @@ fn a_wait_reports_a_name_that_the_new_group_does_not_serve() {
     let lab = Lab::embedded(&[ZONE]);
     let only_east = record("old", &[format!("old.{ZONE} A {EAST}")]);
     publish_and_lose_east(&lab, &(app(EAST) + &only_east));
-    let flags = "--name west --group west --orphan-grace 1s --beacons false";
+    let flags = "--name west --group west --orphan-grace 1s --beacons=false";
     let _west = Agent::start(&lab.provider_file(), flags, &app(WEST));
     let run = lab.run("failover west --yes --force --wait").exits(0);
     run.says("removed, as no active group serves them (1):\n  old.example.test");

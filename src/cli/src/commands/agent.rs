@@ -4,10 +4,7 @@ mod enabled;
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use clap::{
-    ArgAction,
-    builder::{BoolishValueParser, NonEmptyStringValueParser},
-};
+use clap::builder::NonEmptyStringValueParser;
 use tracing::{info, level_filters::LevelFilter};
 use zoneflip_agent::{
     Agent, BindAddress, Metrics, Resolver, Settings, health_routes, metrics_routes,
@@ -61,8 +58,7 @@ pub struct Args {
     orphan_grace: OrphanGrace,
 
     /// Keep a beacon in each zone, for status and pre-flight
-    #[arg(long, env = "BEACONS", value_name = "BOOL", default_value = "true")]
-    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "BEACONS", switch_with_default = true)]
     beacons: bool,
 
     /// The region that the agent runs in, which its beacon shows
