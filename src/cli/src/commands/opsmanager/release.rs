@@ -10,6 +10,7 @@ use crate::{
     consent::Consent,
     exit::Exit,
     output::{Output, note},
+    verdict::Verdict,
     zones::ZoneArgs,
 };
 
@@ -31,11 +32,12 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Report<'a> {
     zone: &'a Name,
+    zone_id: &'a str,
     group: &'a Group,
-    /// planned, changed or unchanged.
-    result: &'static str,
+    result: Verdict,
 }
 
 pub async fn run(args: Args, output: Output) -> anyhow::Result<Exit> {
@@ -58,15 +60,15 @@ pub async fn run(args: Args, output: Output) -> anyhow::Result<Exit> {
     let (mut reports, mut lines) = (Vec::new(), Vec::new());
     for zone in &zones {
         let (result, line) = if !holding.contains(&zone) {
-            ("unchanged", format!("{group} is not quarantined"))
+            (Verdict::Unchanged, format!("{group} is not quarantined"))
         } else if confirmed {
             quarantine::edit(&account.client, zone, |all| all.retain(|it| it.group != *group))
                 .await?;
-            ("changed", format!("{group} is released"))
+            (Verdict::Changed, format!("{group} is released"))
         } else {
-            ("planned", "dry run; nothing was changed".into())
+            (Verdict::Planned, "dry run; nothing was changed".into())
         };
-        reports.push(Report { zone: &zone.name, group, result });
+        reports.push(Report { zone: &zone.name, zone_id: &zone.id, group, result });
         lines.push(format!("{}: {line}", zone.name));
     }
     output.show(&reports, || lines.join("\n"))?;
