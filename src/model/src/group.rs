@@ -1,12 +1,13 @@
-use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use serde::Serialize;
+use smol_str::SmolStr;
 
 use crate::{Name, Value};
 
 /// The id of a group of clusters. Case matters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Group(Arc<str>);
+pub struct Group(SmolStr);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a group id: use 1 to 16 bytes, without spaces, quotes or any of ; & , =")]

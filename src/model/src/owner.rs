@@ -1,8 +1,9 @@
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use num_bigint::BigUint;
 use serde::Serialize;
 use sha2::{Digest, Sha224};
+use smol_str::SmolStr;
 
 /// The first `length` characters of dns-operator's hash: SHA-224 as a number in base 36, after
 /// one `0` for each leading zero byte.
@@ -18,10 +19,10 @@ pub fn hash36(text: &str, length: usize) -> String {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
 pub struct OwnerId {
-    id: Arc<str>,
+    id: SmolStr,
     /// Every claim's name holds this, so it is worked out once.
     #[serde(skip)]
-    hash: Arc<str>,
+    hash: SmolStr,
 }
 
 impl OwnerId {

@@ -31,17 +31,23 @@ struct NamePlan<'a> {
     drops_a_stray: bool,
 }
 
-/// `unadmitted` are the publishing records with an endpoint here that the provider cannot serve.
+/// What the zone has at one name, and what our records want there.
+pub(crate) struct Subject<'a> {
+    pub name: &'a Name,
+    pub sets: Few<&'a RecordSet>,
+    pub holdings: &'a Holdings<'a>,
+    pub wants: &'a [Want<'a>],
+    /// The publishing records with an endpoint here that the provider cannot serve.
+    pub unadmitted: &'a [usize],
+}
+
 pub(crate) fn plan_name<'a>(
     cast: &'a Cast<'a>,
     orphans: &Orphans,
-    name: &'a Name,
-    holdings: &'a Holdings<'a>,
-    wants: &'a [Want<'a>],
-    unadmitted: &[usize],
+    subject: Subject<'a>,
     findings: &mut Findings,
 ) -> Option<Draft<'a>> {
-    let current: Few<_> = cast.inputs.ledger.zone().at(name).collect();
+    let Subject { name, sets: current, holdings, wants, unadmitted } = subject;
     let stakes = Judge { cast, name, sets: &current, wants, findings }.stakes(holdings);
     if let Some(claim) = holdings.unreadable {
         let records = wants.iter().map(|want| want.record);

@@ -10,7 +10,7 @@ use zoneflip_model::{
 
 use crate::{
     Holdings, Inputs, OrphanGrace, Patience, Phase, Step, admit, chains, health,
-    name_plan::{Draft, plan_name},
+    name_plan::{Draft, Subject, plan_name},
     orphans::Orphans,
     roles::{Cast, Role, Want},
 };
@@ -187,25 +187,28 @@ fn steps_by_name(cast: &Cast, findings: &mut Findings) -> Vec<Step> {
     }
     wants.sort_by_cached_key(|want| want.name().clone());
 
-    // Both lists are sorted, so one pass pairs them.
+    // The lists are sorted, so one pass pairs them.
     let unclaimed = Holdings::default();
     let mut wanted = wants.chunk_by(|a, b| a.name() == b.name()).peekable();
-    let (mut names, mut new_names) = (Vec::new(), Vec::new());
+    let mut sets = ledger.zone().sets().peekable();
+    let (orphans, mut drafts, mut new_names) = (Orphans::new(cast), Vec::new(), Vec::new());
+    let mut draft = |name, sets, holdings, wants| {
+        let unadmitted = unadmitted.get(name).map_or(&[][..], Vec::as_slice);
+        let subject = Subject { name, sets, holdings, wants, unadmitted };
+        drafts.extend(plan_name(cast, &orphans, subject, findings).filter(Draft::has_work));
+    };
     for (name, holdings) in ledger.names() {
         new_names.extend(iter::from_fn(|| wanted.next_if(|wants| wants[0].name() < name)));
-        let wants = wanted.next_if(|wants| wants[0].name() == name);
-        names.push((name, holdings, wants.unwrap_or_default()));
+        let wants = wanted.next_if(|wants| wants[0].name() == name).unwrap_or_default();
+        while sets.next_if(|set| set.key.name < *name).is_some() {}
+        let sets = iter::from_fn(|| sets.next_if(|set| set.key.name == *name));
+        draft(name, sets.collect(), holdings, wants);
     }
-    let new_names = new_names.into_iter().chain(wanted);
-    names.extend(new_names.map(|wants| (wants[0].name(), &unclaimed, wants)));
-
-    let orphans = Orphans::new(cast);
-    let drafts = names.into_iter().filter_map(|(name, holdings, wants)| {
-        let unadmitted = unadmitted.get(name).map_or(&[][..], Vec::as_slice);
-        plan_name(cast, &orphans, name, holdings, wants, unadmitted, findings)
-    });
-    let has_work = |draft: &Draft| !draft.step.changes.is_empty() || !draft.afterwards.is_empty();
-    finish_drafts(cast, drafts.filter(has_work).collect())
+    for wants in new_names.into_iter().chain(wanted) {
+        let name = wants[0].name();
+        draft(name, ledger.zone().at(name).collect(), &unclaimed, wants);
+    }
+    finish_drafts(cast, drafts)
 }
 
 /// Old claims wait for a later round, unless the zone has no room for old and new together.

@@ -15,6 +15,12 @@ pub(crate) struct Draft<'a> {
     pub afterwards: Few<&'a RecordSet>,
 }
 
+impl Draft<'_> {
+    pub fn has_work(&self) -> bool {
+        !self.step.changes.is_empty() || !self.afterwards.is_empty()
+    }
+}
+
 impl<'a> NamePlan<'a> {
     pub(super) fn into_draft(mut self) -> Draft<'a> {
         let mut changes = self.set_changes();
