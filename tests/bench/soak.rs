@@ -35,6 +35,7 @@ pub fn flips(options: &Options) {
             late.open_files
         );
     }
+    assert!(outcome.spoiled_updates > 0, "the proxy's faults met no update; use more flips");
     for (agent, [early, late]) in outcome.footprints {
         assert!(late.megabytes <= early.megabytes * ALLOWED_GROWTH, "{agent} has grown");
         assert!(late.open_files <= early.open_files + ALLOWED_FILES, "{agent} leaks files");

@@ -1,7 +1,7 @@
 //! What goes wrong in a soak. Each fault ends after its own time, so they overlap.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
     thread::sleep,
     time::{Duration, Instant},
@@ -61,6 +61,8 @@ pub struct Faults {
     /// Positions in [`DECK`], drawn from the end.
     to_come: Vec<usize>,
     ongoing: BTreeMap<Place, Instant>,
+    /// The members that are down by our doing.
+    killed: BTreeSet<usize>,
     struck: BTreeMap<&'static str, usize>,
     started: Instant,
     history: Vec<String>,
@@ -71,8 +73,8 @@ impl Faults {
         // One of each comes first, so that a short soak meets them all.
         let mut to_come: Vec<_> = (0..DECK.len()).collect();
         rng.shuffle(&mut to_come);
-        let (ongoing, struck, history) = Default::default();
-        Self { rng, to_come, ongoing, struck, started: Instant::now(), history }
+        let (ongoing, killed, struck, history) = Default::default();
+        Self { rng, to_come, ongoing, killed, struck, started: Instant::now(), history }
     }
 
     pub fn strike(&mut self, rig: &mut Rig) {
@@ -90,6 +92,9 @@ impl Faults {
 
         let place = match fault {
             Fault::Kill => {
+                if self.killed.insert(at) {
+                    rig.members[at].assert_runs();
+                }
                 rig.members[at].kill();
                 Place::Process(at)
             }
@@ -127,9 +132,12 @@ impl Faults {
         for (place, _) in Vec::from_iter(self.ongoing.extract_if(.., |_, ends| *ends <= now)) {
             self.note(format!("{place:?} is healed"));
             match place {
+                Place::Process(at) if self.killed.remove(&at) => {
+                    rig.members[at].agent.daemon.restart();
+                }
                 Place::Process(at) => {
-                    let daemon = &mut rig.members[at].agent.daemon;
-                    if daemon.is_running() { daemon.resume() } else { daemon.restart() }
+                    rig.members[at].assert_runs();
+                    rig.members[at].agent.daemon.resume();
                 }
                 Place::Clock(at) => rig.members[at].set_clock(0),
                 Place::ApiServer => rig.cluster.api.daemon.restart(),

@@ -108,14 +108,17 @@ impl Rig {
     }
 
     pub fn assert_all_run(&mut self) {
-        for Member { name, agent, .. } in &mut self.members {
-            assert!(agent.daemon.is_running(), "{name} has ended");
-            assert!(!agent.daemon.log().contains("panicked"), "{name} has panicked");
-        }
+        self.members.iter_mut().for_each(Member::assert_runs);
     }
 }
 
 impl Member {
+    pub fn assert_runs(&mut self) {
+        let Self { name, agent, .. } = self;
+        assert!(agent.daemon.is_running(), "{name} has ended");
+        assert!(!agent.daemon.log().contains("panicked"), "{name} has panicked");
+    }
+
     /// `kill -9`, and the clean-up that libfaketime then misses.
     pub fn kill(&mut self) {
         if self.agent.daemon.is_running() {
