@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// It holds a beacon of each agent, and at least two resyncs.
-const WINDOW: Duration = Duration::from_secs(60);
+pub const WINDOW: Duration = Duration::from_secs(60);
 
 /// An active agent and a standby on a server of their own.
 struct Pair {

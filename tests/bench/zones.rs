@@ -19,6 +19,7 @@ use crate::{
         processor_shares,
     },
     relay,
+    rest::WINDOW,
 };
 
 const ZONES: usize = 200;
@@ -39,7 +40,7 @@ pub fn with_one_slow(_: &Options) {
 
     println!("{ZONES} zones of {NAMES_PER_ZONE} names; TXT edit to last answer, by zone");
     let west = start(&lab, &zones, WEST, Duration::ZERO);
-    let share = processor_shares(&[west.daemon.pid()], 2 * SETTLE)[0];
+    let share = processor_shares(&[west.daemon.pid()], WINDOW)[0];
     let floor = flip(&lab, &zones, &west, WEST);
     let megabytes = peak_megabytes(west.daemon.pid());
     drop(west);
