@@ -34,6 +34,21 @@ fn a_grouped_claim_is_byte_for_byte_dns_operators() {
 }
 
 #[test]
+fn the_stored_forms_of_our_own_additions_are_these() {
+    let set = claim_for("example.com", RecordType::TXT, &["a b;é"]);
+    let place = "kuadrant-r7ywdbza-txt-1jbcyj4zlotjvplx._zoneflip-claims.example.com";
+    let text = "heritage=external-dns,external-dns/group=east,external-dns/owner=32ah7xkb,\
+                external-dns/targets=a%20b%3B%C3%A9,external-dns/version=1,\
+                external-dns/zoneflip-name=example.com";
+    let stored = |text: String| RecordSet::text(name(place), 300, text);
+    assert_eq!(set, stored(text.into()));
+
+    let claim = read(&set);
+    assert_eq!(claim.questioned(), stored(format!("{text},external-dns/zoneflip-questioned=1")));
+    assert_eq!(claim.in_group(Some(Group::RETIRED)), stored(text.replace("=east", "=&&retired")));
+}
+
+#[test]
 fn every_host_gets_a_legal_claim_of_its_own_inside_the_zone() {
     let longest = format!("{}a.example.com", "abcdefghi.".repeat(24));
     assert_eq!(longest.len(), 253);

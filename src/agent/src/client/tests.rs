@@ -132,6 +132,14 @@ async fn a_listing_that_breaks_off_or_never_ends_is_an_error() {
     assert!(matches!(client.zones().await, Err(ProviderError::Unavailable(_))));
 }
 
+#[tokio::test]
+async fn a_listing_past_the_limit_on_sets_is_an_error() {
+    let page =
+        async |_| Ok(Page { items: vec![(); 1000], next: Some(Opaque::default()), serial: None });
+    let problem = "the listing is past the limit of 500000";
+    assert_eq!(all_pages(page).await.err(), Some(ProviderError::Unavailable(problem.into())));
+}
+
 #[tokio::test(start_paused = true)]
 async fn in_a_failover_a_busy_server_is_asked_six_more_times_in_about_a_second() {
     for (refusals, error) in [(6, None), (7, Some(BUSY))] {

@@ -3,6 +3,9 @@ use fastrand::Rng;
 use super::*;
 use crate::{ActiveGroups, Batch, Group, Value};
 
+const EVERY_SERVICE: [Service; 4] =
+    [Service::Missing, Service::Unhealthy, Service::Regional, Service::Full];
+
 fn apex() -> Name {
     Name::parse("example.test").unwrap()
 }
@@ -34,8 +37,7 @@ fn readiness(services: Vec<Service>) -> Readiness {
 }
 
 fn scattered(rng: &mut Rng, count: usize) -> Vec<Service> {
-    let all = [Service::Missing, Service::Unhealthy, Service::Regional, Service::Full];
-    (0..count).map(|_| rng.choice(all).unwrap()).collect()
+    (0..count).map(|_| rng.choice(EVERY_SERVICE).unwrap()).collect()
 }
 
 fn samples(rng: &mut Rng) -> (Beacon, Entry, Freeze) {
@@ -86,6 +88,44 @@ fn the_stored_forms_are_these() {
             "version=1;scope=writes;time=2026-03-01T12:00:00Z",
         ]
     );
+}
+
+#[test]
+fn the_stored_names_and_the_rarer_keys_are_these() {
+    let beacon = Beacon {
+        release: "1.2.3".into(),
+        domain: FailureDomain { region: Some("eu".into()), zone: Some("eu-a".into()) },
+        flip: Some("7-z4zzce".parse().unwrap()),
+        readiness: Some(readiness(EVERY_SERVICE.into())),
+        ..Beacon::new("west-1", None, noon())
+    };
+    let entry = Entry {
+        forced: true,
+        overrode: vec!["a".into(), "b".into()],
+        votes: vec!["north-1".into(), "west-1".into()],
+        ..Entry::new(noon(), Some(groups("")), groups("north west"), How::Automatic)
+    };
+    let freeze = Freeze { scope: FreezeScope::Automatic, time: None, reason: Some("drill".into()) };
+    let stored = [
+        text(
+            "1awi3zocckvq.agents",
+            "version=1;name=west-1;release=1.2.3;region=eu;zone=eu-a;time=2026-03-01T12:00:00Z;\
+             flip=7-z4zzce;adds=20000;frees=10000;list=0123456789ab;names=4;runs=1m1u1r1f",
+        ),
+        text(
+            "7.history",
+            "version=1;time=2026-03-01T12:00:00Z;from=;to=north,west;how=automatic;\
+             forced=true;overrode=a,b;votes=north-1,west-1",
+        ),
+        text("freeze", "version=1;scope=automatic;reason=drill"),
+    ];
+    assert_eq!(Some(&read(stored.clone()).history.entries()[0].id), beacon.flip.as_ref());
+    assert_eq!(sets(&(beacon, entry, freeze)), stored);
+
+    let delegated = Beacon::place(&apex(), "west-1", Group::parse("north").ok().as_ref());
+    assert_eq!(delegated.as_str(), "12sxop11auxs.agents._zoneflip.example.test");
+    let packed = readiness(EVERY_SERVICE.repeat(9)).write(Fields::default()).to_text();
+    assert!(packed.ends_with(";names=36;packed=5OTk5OTk5OTk"), "{packed}");
 }
 
 #[test]

@@ -287,3 +287,10 @@ fn the_zones_own_name_servers_are_no_target_of_the_apex() {
     let moves = world.flip("west", 99).moves;
     assert_eq!(moves[0].targets, [Value::from_provider(RecordType::A, "192.0.2.1")]);
 }
+
+/// Agents of different releases must agree on it.
+#[test]
+fn the_digest_of_the_names_is_this() {
+    let lines = ["a AAAA 2001:db8::1", "a A 192.0.2.1", "@ TXT x", "*.b CNAME lb.test"];
+    assert_eq!(Survey::of(&Ledger::read(&World::with_east(&lines).0)).digest, "ywi5sjzzhk76");
+}

@@ -71,6 +71,23 @@ fn format_1_is_read() {
     assert_eq!(changes, ["app 60 A 192.0.2.1", "app 60 A 192.0.2.2", "app 60 A 192.0.2.1"]);
 }
 
+/// zoneflip 0.1.0 wrote the file. It catches a redb that no longer opens what users have.
+#[test]
+fn a_file_of_the_first_release_opens_whole() {
+    let data = tempfile::tempdir().unwrap();
+    std::fs::write(data.path().join("zones.redb"), include_bytes!("format-1.redb")).unwrap();
+    let (_server, client) = start(config_in(data.path()));
+    assert_eq!(
+        client.zone(),
+        ["@ 3600 NS ns", "app 60 CNAME lb.test.", "note 300 TXT hello", "ns 3600 A 127.0.0.1"]
+    );
+    let serial = client.serial();
+    client.apply(&["delete note"]);
+    let mut changes = show(&client.transfer(ixfr(serial - 1)));
+    changes.retain(|record| !record.ends_with("SOA"));
+    assert_eq!(changes, ["app 60 A 192.0.2.1", "app 60 CNAME lb.test.", "note 300 TXT hello"]);
+}
+
 #[test]
 fn a_later_format_is_refused_and_left_as_it_is() {
     let data = tempfile::tempdir().unwrap();

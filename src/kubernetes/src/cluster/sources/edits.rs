@@ -190,3 +190,24 @@ fn record_id(kind: SourceKind, source: &ObjectRef, host: &Name) -> ObjectRef {
     let name = format!("{:.50}-{hash}", source.name.split('.').join("-"));
     ObjectRef::new(&source.namespace, &name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A record under any other name would no longer be known as its source's.
+    #[test]
+    fn the_names_of_made_records_are_these() {
+        let (source, host) = (ObjectRef::new("shop", "web.v2"), Name::parse("a.test").unwrap());
+        assert_eq!(
+            ["service", "ingress", "gateway-httproute", "crd"].map(|kind| record_id(
+                kind.parse().unwrap(),
+                &source,
+                &host
+            )
+            .name
+            .to_string()),
+            ["web-v2-35t6u09rdw", "web-v2-2x4x1sauic", "web-v2-290xt2s1xh", "web-v2-12ii10pqgq"]
+        );
+    }
+}

@@ -103,6 +103,13 @@ fn a_bad_annotation_changes_nothing() {
 }
 
 #[test]
+fn a_source_past_the_limit_on_hosts_changes_nothing() {
+    let hosts = |count| json!({HOSTNAME: (0..count).map(|n| format!("h{n}.test")).join(",")});
+    assert_eq!(wish(service(hosts(1000), "192.0.2.1")).matches(" A ").count(), 1000);
+    assert_eq!(wish(service(hosts(1001), "192.0.2.1")), "InvalidSource; ...");
+}
+
+#[test]
 fn another_type_of_service_needs_a_target() {
     let of = |it| wish(Origin::of_service(object(it, json!({"type": "ClusterIP"}), json!({}))));
     assert_eq!(of(json!({HOSTNAME: "a.test"})), "InvalidSource");
