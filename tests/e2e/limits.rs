@@ -68,18 +68,24 @@ fn a_yaml_file_past_a_limit_is_refused() {
         (format!("spec: {}{}", "[".repeat(65), "]".repeat(65)), "too complex"),
         (format!("spec:\n  a0: &a0 x\n{doubling}"), "200000 nodes"),
         (aliases("x", 50_001), "too complex"),
-        (aliases(&"x".repeat(100_000), 10_000), "its text is past the limit of 64 MiB"),
+        (aliases(&"x".repeat(100_000), 10_000), "text is past the limit of 8 MiB"),
         (aliases(&maps, 10_000), "200000 nodes"),
         (format!("spec:\n{}", format!("- {maps}\n").repeat(40_000)), "200000 nodes"),
         (format!("--- {{{}}}\n", aliases(&maps, 1000)).repeat(40), "4000000 nodes"),
         ("--- {}\n".repeat(2_000_000), "100000 objects"),
         (format!("items:\n{}", "- {}\n".repeat(2_000_000)), "100000 objects"),
         (format!("[{anchors}]"), "50000 anchors"),
+        (
+            format!("x: &a [{}]\nstatus: &b [&c [&d [&e [&f [*a]]]]]", ["x"; 99_990].join(",")),
+            "too complex",
+        ),
     ] {
         fs::write(&file, yaml).unwrap();
         read().exits(1).says(problem);
         run("fleet check").exits(3).says(problem);
     }
+    fs::write(&file, "#\n".repeat(4_000_000)).unwrap();
+    read().exits(1).says("it holds no Secret");
     File::create(&file).unwrap().set_len(1 << 30).unwrap();
     read().exits(1).says("past the limit of 64 MiB");
 

@@ -16,8 +16,9 @@ use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 use self::size::{Excess, MAX_BYTES, MAX_NODES, first_excess};
 
 const MAX_DEPTH: usize = 64;
-/// In one document.
+/// This and the next hold for each document.
 const MAX_ALIASES: usize = 50_000;
+const MAX_ANCHORED_EVENTS: usize = 500_000;
 
 /// A fault in a file. It quotes no line, since the file may hold credentials.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -78,8 +79,9 @@ pub fn read_documents<T: DeserializeOwned>(path: &Path) -> Result<Vec<Document<T
 
 fn read_text(path: &Path) -> Result<String, FileError> {
     let file = File::open(path).map_err(|error| FileError::new(path, None, error))?;
+    let length = file.metadata().map_err(|error| FileError::new(path, None, error))?.len();
+    let mut text = String::with_capacity(length.min(MAX_BYTES as u64 + 1) as usize);
     let decoded = DecodeReaderBytesBuilder::new().bom_override(true).build(file);
-    let mut text = String::new();
     let mut limited = decoded.take(MAX_BYTES as u64 + 1);
     match limited.read_to_string(&mut text) {
         _ if limited.limit() == 0 => Err(FileError::new(path, None, Excess::Bytes)),
@@ -95,6 +97,7 @@ fn options() -> serde_saphyr::Options {
             max_nodes: MAX_NODES,
             max_events: 2 * MAX_NODES,
             max_aliases: MAX_ALIASES,
+            max_recorded_anchor_events: MAX_ANCHORED_EVENTS,
             max_merge_keys: MAX_ALIASES,
             max_documents: usize::MAX,
             enforce_alias_anchor_ratio: false,
@@ -105,5 +108,7 @@ fn options() -> serde_saphyr::Options {
         leading_zero_numbers_as_strings: true,
         underscored_numbers_as_strings: true,
         with_snippet: false,
+        // Each one kept would take memory that no limit counts.
+        emit_comments: false,
     }
 }

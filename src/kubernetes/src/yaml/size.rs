@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
-use serde_saphyr::granit_parser::{Event, Parser};
+use serde_saphyr::granit_parser::{Event, Parser, options};
 
 pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_NODES: usize = 4_000_000;
 const MAX_OBJECTS: usize = 100_000;
 const MAX_OBJECT_NODES: usize = 200_000;
+const MAX_OBJECT_BYTES: usize = 8 << 20;
 /// In one document.
 const MAX_ANCHORS: usize = 50_000;
 
@@ -24,6 +25,8 @@ pub enum Excess {
     Objects,
     #[error("an object is past the limit of {MAX_OBJECT_NODES} nodes; make it smaller")]
     ObjectNodes,
+    #[error("an object's text is past the limit of {} MiB; make it smaller", MAX_OBJECT_BYTES >> 20)]
+    ObjectText,
     #[error("a document is past the limit of {MAX_ANCHORS} anchors; split it")]
     Anchors,
 }
@@ -31,7 +34,8 @@ pub enum Excess {
 /// The first limit that `text` passes, and the line. Bad syntax is left for the reader to explain.
 pub fn first_excess(text: &str) -> Option<(u64, Excess)> {
     let mut tally = Tally::default();
-    Parser::new_from_str(text).map_while(Result::ok).find_map(|(event, span)| {
+    let events = Parser::new_from_str_with_options(text, options! { emit_comments: false });
+    events.map_while(Result::ok).find_map(|(event, span)| {
         tally.add(&event);
         Some((span.start.line() as u64, tally.excess()?))
     })
@@ -42,6 +46,12 @@ pub fn first_excess(text: &str) -> Option<(u64, Excess)> {
 struct Size {
     nodes: usize,
     bytes: usize,
+}
+
+impl Size {
+    fn since(self, before: Self) -> Self {
+        Self { nodes: self.nodes - before.nodes, bytes: self.bytes - before.bytes }
+    }
 }
 
 /// A map or sequence that has not ended yet.
@@ -80,9 +90,7 @@ impl Tally {
             Event::MappingStart(_, anchor, _) => self.begin(anchor, false),
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(Open { anchor, before, .. }) = self.open.pop() else { return };
-                let Size { nodes, bytes } = self.total;
-                let size = Size { nodes: nodes - before.nodes, bytes: bytes - before.bytes };
-                self.note_anchor(anchor, size);
+                self.note_anchor(anchor, self.total.since(before));
             }
             _ => {}
         }
@@ -112,8 +120,10 @@ impl Tally {
     }
 
     fn excess(&self) -> Option<Excess> {
+        let object = self.total.since(self.before_object);
         let limits = [
-            (self.total.nodes - self.before_object.nodes, MAX_OBJECT_NODES, Excess::ObjectNodes),
+            (object.nodes, MAX_OBJECT_NODES, Excess::ObjectNodes),
+            (object.bytes, MAX_OBJECT_BYTES, Excess::ObjectText),
             (self.total.nodes, MAX_NODES, Excess::Nodes),
             (self.total.bytes, MAX_BYTES, Excess::Text),
             (self.objects, MAX_OBJECTS, Excess::Objects),
@@ -153,8 +163,8 @@ mod tests {
         assert_eq!(first_excess(&nodes.repeat(20)), None);
         assert_eq!(first_excess(&nodes.repeat(21)), Some((21, Excess::Nodes)));
 
-        let text = format!("--- [&a {}{}]\n", "x".repeat(1 << 10), ",*a".repeat((16 << 10) - 1));
-        assert_eq!(first_excess(&text.repeat(4)), None);
-        assert_eq!(first_excess(&text.repeat(5)), Some((5, Excess::Text)));
+        let text = format!("--- [&a {}{}]\n", "x".repeat(1 << 10), ",*a".repeat((8 << 10) - 1));
+        assert_eq!(first_excess(&text.repeat(8)), None);
+        assert_eq!(first_excess(&text.repeat(9)), Some((9, Excess::Text)));
     }
 }
