@@ -82,12 +82,17 @@ fn a_yaml_file_past_a_limit_is_refused() {
     ] {
         fs::write(&file, yaml).unwrap();
         read().exits(1).says(problem);
+        // It keeps every node, and so has a limit of its own.
+        let problem = if problem.ends_with("nodes") { "of 500000 nodes" } else { problem };
         run("fleet check").exits(3).says(problem);
     }
     fs::write(&file, "#\n".repeat(4_000_000)).unwrap();
     read().exits(1).says("it holds no Secret");
     File::create(&file).unwrap().set_len(1 << 30).unwrap();
     read().exits(1).says("past the limit of 64 MiB");
+
+    fs::write(&file, format!("--- {{{}}}\n", aliases(&maps, 1000)).repeat(5)).unwrap();
+    run("opsmanager check -f").exits(1).says("of 500000 nodes");
 
     fs::write(&file, format!("clusters: [{}]", ["{}"; 1001].join(","))).unwrap();
     run("fleet check").exits(3).says("past the limit of 1000 entries");

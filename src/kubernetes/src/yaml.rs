@@ -13,7 +13,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 
-use self::size::{Excess, MAX_BYTES, MAX_NODES, first_excess};
+use self::size::{Excess, MAX_BYTES, NodeLimits, first_excess};
 
 const MAX_DEPTH: usize = 64;
 /// This and the next hold for each document.
@@ -58,11 +58,25 @@ impl<T> From<Spanned<T>> for Document<T> {
 
 /// The documents of a file, without the empty ones.
 pub fn read_documents<T: DeserializeOwned>(path: &Path) -> Result<Vec<Document<T>>, FileError> {
+    read_within(path, NodeLimits::KEPT_WHOLE)
+}
+
+/// [`read_documents`] for a `T` that keeps little of each object, so that the file may hold more.
+pub(crate) fn read_reduced<T: DeserializeOwned>(
+    path: &Path,
+) -> Result<Vec<Document<T>>, FileError> {
+    read_within(path, NodeLimits::REDUCED)
+}
+
+fn read_within<T: DeserializeOwned>(
+    path: &Path,
+    nodes: NodeLimits,
+) -> Result<Vec<Document<T>>, FileError> {
     let text = read_text(path)?;
-    if let Some((line, excess)) = first_excess(&text) {
+    if let Some((line, excess)) = first_excess(&text, nodes) {
         return Err(FileError::new(path, Some(line), excess));
     }
-    serde_saphyr::read_with_options::<_, Spanned<T>>(&mut text.as_bytes(), options())
+    serde_saphyr::read_with_options::<_, Spanned<T>>(&mut text.as_bytes(), options(nodes.file))
         .map(|document| document.map(Document::from))
         .collect::<Result<_, _>>()
         .map_err(|error| {
@@ -90,19 +104,19 @@ fn read_text(path: &Path) -> Result<String, FileError> {
     }
 }
 
-fn options() -> serde_saphyr::Options {
+fn options(max_nodes: usize) -> serde_saphyr::Options {
     serde_saphyr::options! {
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
-            max_nodes: MAX_NODES,
-            max_events: 2 * MAX_NODES,
+            max_nodes: max_nodes,
+            max_events: 2 * max_nodes,
             max_aliases: MAX_ALIASES,
             max_recorded_anchor_events: MAX_ANCHORED_EVENTS,
             max_merge_keys: MAX_ALIASES,
             max_documents: usize::MAX,
             enforce_alias_anchor_ratio: false,
         },
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 2 * MAX_NODES },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 2 * max_nodes },
         // `NO` is Norway's geo-code, and `007` a fine set identifier.
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,

@@ -39,7 +39,7 @@ const KINDS: [(&str, &str, Reader); 3] = [
 /// A file's objects, with Lists opened and other kinds left out.
 pub fn read_objects(path: &Path) -> Result<Vec<Document<Object>>, FileError> {
     let mut objects = Vec::new();
-    let mut entries = yaml::read_documents::<Entry>(path)?;
+    let mut entries = yaml::read_reduced::<Entry>(path)?;
     entries.reverse();
     while let Some(Document { line, value }) = entries.pop() {
         match value {

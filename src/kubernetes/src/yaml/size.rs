@@ -6,12 +6,23 @@ use std::collections::HashMap;
 use serde_saphyr::granit_parser::{Event, Parser, options};
 
 pub const MAX_BYTES: usize = 64 << 20;
-pub const MAX_NODES: usize = 4_000_000;
 const MAX_OBJECTS: usize = 100_000;
-const MAX_OBJECT_NODES: usize = 200_000;
 const MAX_OBJECT_BYTES: usize = 8 << 20;
 /// In one document.
 const MAX_ANCHORS: usize = 50_000;
+
+#[derive(Clone, Copy)]
+pub struct NodeLimits {
+    pub object: usize,
+    pub file: usize,
+}
+
+impl NodeLimits {
+    /// For a reader that keeps every node.
+    pub const KEPT_WHOLE: Self = Self { object: 500_000, file: 500_000 };
+    /// For a reader that reduces each object before it reads the next.
+    pub const REDUCED: Self = Self { object: 200_000, file: 4_000_000 };
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Excess {
@@ -19,12 +30,12 @@ pub enum Excess {
     Bytes,
     #[error("with its aliases, its text is past the limit of {} MiB; split it", MAX_BYTES >> 20)]
     Text,
-    #[error("it is past the limit of {MAX_NODES} nodes; split it")]
-    Nodes,
+    #[error("it is past the limit of {0} nodes; split it")]
+    Nodes(usize),
     #[error("it is past the limit of {MAX_OBJECTS} objects; split it")]
     Objects,
-    #[error("an object is past the limit of {MAX_OBJECT_NODES} nodes; make it smaller")]
-    ObjectNodes,
+    #[error("an object is past the limit of {0} nodes; make it smaller")]
+    ObjectNodes(usize),
     #[error("an object's text is past the limit of {} MiB; make it smaller", MAX_OBJECT_BYTES >> 20)]
     ObjectText,
     #[error("a document is past the limit of {MAX_ANCHORS} anchors; split it")]
@@ -32,12 +43,12 @@ pub enum Excess {
 }
 
 /// The first limit that `text` passes, and the line. Bad syntax is left for the reader to explain.
-pub fn first_excess(text: &str) -> Option<(u64, Excess)> {
+pub fn first_excess(text: &str, nodes: NodeLimits) -> Option<(u64, Excess)> {
     let mut tally = Tally::default();
     let events = Parser::new_from_str_with_options(text, options! { emit_comments: false });
     events.map_while(Result::ok).find_map(|(event, span)| {
         tally.add(&event);
-        Some((span.start.line() as u64, tally.excess()?))
+        Some((span.start.line() as u64, tally.excess(nodes)?))
     })
 }
 
@@ -119,12 +130,12 @@ impl Tally {
         }
     }
 
-    fn excess(&self) -> Option<Excess> {
+    fn excess(&self, nodes: NodeLimits) -> Option<Excess> {
         let object = self.total.since(self.before_object);
         let limits = [
-            (object.nodes, MAX_OBJECT_NODES, Excess::ObjectNodes),
+            (object.nodes, nodes.object, Excess::ObjectNodes(nodes.object)),
             (object.bytes, MAX_OBJECT_BYTES, Excess::ObjectText),
-            (self.total.nodes, MAX_NODES, Excess::Nodes),
+            (self.total.nodes, nodes.file, Excess::Nodes(nodes.file)),
             (self.total.bytes, MAX_BYTES, Excess::Text),
             (self.objects, MAX_OBJECTS, Excess::Objects),
             (self.anchors.len(), MAX_ANCHORS, Excess::Anchors),
@@ -136,6 +147,10 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn excess(text: &str) -> Option<(u64, Excess)> {
+        first_excess(text, NodeLimits::REDUCED)
+    }
 
     /// A sequence of `thousands` times 1,000 nodes, and one for itself.
     fn sequence(thousands: usize) -> String {
@@ -153,18 +168,18 @@ mod tests {
             (format!("other:\n- {within}\n- {within}"), Some(3)),
             (format!("spec:\n  items:\n  - {within}\n  - {within}"), Some(4)),
         ] {
-            assert_eq!(first_excess(&text), expected.map(|line| (line, Excess::ObjectNodes)));
+            assert_eq!(excess(&text), expected.map(|line| (line, Excess::ObjectNodes(200_000))));
         }
     }
 
     #[test]
     fn aliases_add_up_over_the_whole_file() {
         let nodes = format!("--- {}\n", sequence(199));
-        assert_eq!(first_excess(&nodes.repeat(20)), None);
-        assert_eq!(first_excess(&nodes.repeat(21)), Some((21, Excess::Nodes)));
+        assert_eq!(excess(&nodes.repeat(20)), None);
+        assert_eq!(excess(&nodes.repeat(21)), Some((21, Excess::Nodes(4_000_000))));
 
         let text = format!("--- [&a {}{}]\n", "x".repeat(1 << 10), ",*a".repeat((8 << 10) - 1));
-        assert_eq!(first_excess(&text.repeat(8)), None);
-        assert_eq!(first_excess(&text.repeat(9)), Some((9, Excess::Text)));
+        assert_eq!(excess(&text.repeat(8)), None);
+        assert_eq!(excess(&text.repeat(9)), Some((9, Excess::Text)));
     }
 }
