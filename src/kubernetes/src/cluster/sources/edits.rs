@@ -199,14 +199,9 @@ mod tests {
     #[test]
     fn the_names_of_made_records_are_these() {
         let (source, host) = (ObjectRef::new("shop", "web.v2"), Name::parse("a.test").unwrap());
+        let name = |kind: &str| record_id(kind.parse().unwrap(), &source, &host).name.to_string();
         assert_eq!(
-            ["service", "ingress", "gateway-httproute", "crd"].map(|kind| record_id(
-                kind.parse().unwrap(),
-                &source,
-                &host
-            )
-            .name
-            .to_string()),
+            ["service", "ingress", "gateway-httproute", "crd"].map(name),
             ["web-v2-35t6u09rdw", "web-v2-2x4x1sauic", "web-v2-290xt2s1xh", "web-v2-12ii10pqgq"]
         );
     }
